@@ -11,6 +11,7 @@ from benchmarks.ledger import Ledger
 from micpaper import read_channels
 
 ROWS, RATE, START = 10**6, 256, 1240215487
+UNPARSED = "day-first dates"  # which read_csv leaves as text, so this case has a figure of its own
 
 
 def write_tables(folder: Path) -> dict[str, tuple[Path, str]]:
@@ -18,10 +19,12 @@ def write_tables(folder: Path) -> dict[str, tuple[Path, str]]:
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.standard_normal((ROWS, 4)).round(6), columns=list("abcd"))
     elapsed = np.arange(ROWS) / RATE
+    dates = pd.date_range("2024-03-13", periods=ROWS, freq="s")
     clocks = {
         "GPS times": (START + elapsed, ","),
         "rounded times, spaces": (elapsed.round(3), " "),
-        "dates": ((np.datetime64("2024-03-13T00:00:00") + np.arange(ROWS)).astype(str), ","),
+        "dates": (dates.strftime("%FT%T"), ","),
+        UNPARSED: (dates.strftime("%d/%m/%Y %T"), ","),
     }
     files = {}
     for index, (name, (times, separator)) in enumerate(clocks.items()):
@@ -43,11 +46,12 @@ def theirs(path: Path, separator: str) -> list[np.ndarray]:
 
 def million_rows(ledger: Ledger) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        gains = [
-            ledger.compare(
+        gains = {
+            name: ledger.compare(
                 f"a million rows, {name}", partial(ours, file[0]), partial(theirs, *file)
             )
             for name, file in write_tables(Path(folder)).items()
-        ]
-    name = "reading a million rows, over pandas.read_csv, worst of three clocks"
-    ledger.at_most(name, 1 / min(gains), 2, "times")
+        }
+    name, day_first = "reading a million rows, over pandas.read_csv", gains.pop(UNPARSED)
+    ledger.at_most(f"{name}, worst of three clocks", 1 / min(gains.values()), 2, "times")
+    ledger.at_most(f"{name}, {UNPARSED}", 1 / day_first, 2, "times")

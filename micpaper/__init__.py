@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from micpaper.scanning.scan import scan as scan
     from micpaper.storage.results import results as results
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name loads its module on first use, so that a program waits only for the libraries it needs.
 _MODULES = {

@@ -12,7 +12,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from micpaper.channels.formats import apply_mask
+from micpaper.channels.hdf5 import apply_mask
 from micpaper.channels.series import Channel, Contents, Options, Piece, Span, rate_of
 
 _FILE_HEADER, _STRUCTURE_HEADER = 40, 14

@@ -9,6 +9,7 @@ import numpy as np
 Place = Callable[[int], str]  # names a row in a message
 
 _LONGEST_STEP = 1.75  # in samples; a longer one is a gap, a shorter one is jitter
+_FITTED = 1999  # about how many of the times a fit looks at
 _IN_ORDER = "To take the rows in order and ignore their times, use --time-column none with --rate"
 
 
@@ -16,6 +17,11 @@ class Grid(NamedTuple):
     start: float
     rate: float
     slots: np.ndarray  # of each row
+
+    def is_unbroken(self) -> bool:
+        """Tell whether the rows fill the grid, in order."""
+        slots = self.slots
+        return bool(slots[-1] == len(slots) - 1 and (slots[1:] > slots[:-1]).all())
 
     def fill(self, values: np.ndarray) -> np.ndarray:
         """Lay a column on the grid, with NaN where it has no value."""
@@ -43,13 +49,12 @@ def shared_grid(
     columns: Callable[[], Iterable[np.ndarray]],
     rate: float | None,
     place: Place = nth_sample,
-    has_labels: bool = False,
 ) -> Grid | None:
     """Return the grid of all the rows, or None if instead each column has its own."""
     try:
         return even_grid(times, columns(), rate, place)
     except ValueError as error:
-        if not has_labels and (coarse := _coarse_grid(times, rate)):
+        if coarse := _coarse_grid(times, rate):
             return coarse
         try:
             filled = [_own_grid(times, one) for one in columns() if not np.isnan(one).all()]
@@ -106,7 +111,9 @@ def even_grid(
         if not _is_jitter((elapsed - offset) / step - slots):
             raise _uneven(times, place)
         found = rate or _simplest_rate(1 / step, 0.25 / len(slots))
-    grid = Grid(distinct[0] + offset + slots[0] / found, found, (slots - slots[0])[which])
+    start = distinct[0] + offset + slots[0] / found
+    slots -= slots[0]
+    grid = Grid(start, found, slots[which])
     for values in columns if len(distinct) < len(times) else ():
         if (lost := np.abs(grid.fill(values)[grid.slots] - values) > 0).any():
             first, *_, last = np.flatnonzero(times == times[lost.argmax()]).tolist()
@@ -116,12 +123,27 @@ def even_grid(
                 "split the file there. Otherwise save the times with more digits, and each channel "
                 f"in its own column. {_IN_ORDER}"
             )
+    if distinct is not times:
+        _check_no_restart(times, grid.slots, place)
     return grid
+
+
+def _check_no_restart(times: np.ndarray, slots: np.ndarray, place: Place) -> None:
+    """Refuse an elapsed time that starts again lower down, even if no time comes twice."""
+    falls = np.flatnonzero(slots[1:] < slots[:-1]) + 1
+    if times[0] < 1e8 and 0 < len(falls) < len(times) / 10:
+        row = int(falls[times[falls].argmin()])
+        earlier = slots[slots < slots[0]]
+        if slots[row] == 0 and len(earlier) and earlier.max() + 1 < slots[0]:
+            raise ValueError(
+                f"its clock falls back to {times[row]:.10g} s in {place(row)}. If it restarted, "
+                f"split the file there; if the rows are out of order, sort them. {_IN_ORDER}"
+            )
 
 
 def _slots(positions: np.ndarray) -> np.ndarray | None:
     """Give each row its own slot, or return None if the rows do not keep to the grid."""
-    slots = np.rint(positions).astype(np.int64)
+    slots = np.rint(positions, out=np.empty(len(positions), np.int64), casting="unsafe")
     steps, strays = np.diff(slots), 0
     if not steps.all():  # a row that was stamped late takes the free slot before it
         index = np.arange(len(slots))
@@ -159,11 +181,9 @@ def _uneven(times: np.ndarray, place: Place) -> ValueError:
 def _fit(elapsed: np.ndarray, origin: float, rate: float | None) -> tuple[float, float]:
     """Fit an offset and a rate, doubling the reach each time so that no slot is miscounted."""
     steps = np.diff(elapsed)
-    typical = np.quantile(steps[:: len(steps) // 9973 + 1], 0.5, method="lower")
-    usual, precision = (
-        steps[steps < _LONGEST_STEP * typical],
-        2 * np.spacing(abs(origin) + elapsed[-1]),
-    )
+    typical = np.quantile(steps[:: len(steps) // _FITTED + 1], 0.5, method="lower")
+    is_usual, precision = steps < _LONGEST_STEP * typical, 2 * np.spacing(abs(origin) + elapsed[-1])
+    usual = steps if is_usual.all() else steps[is_usual]
     step = usual.mean()
     if rate and not (rate * step > 0.7 and rate * np.quantile(usual, 0.05) < 1.4):
         raise ValueError(f"its times give {1 / step:.6g} Hz, but --rate is {rate:g}. {_IN_ORDER}")
@@ -173,7 +193,7 @@ def _fit(elapsed: np.ndarray, origin: float, rate: float | None) -> tuple[float,
     step, offset = 1 / rate if rate else step, 0.0
     check_length(elapsed[-1] / step, len(elapsed))
     for count in 2 ** np.arange(3, max(len(steps).bit_length(), 3) + 1):
-        some = elapsed[: count : count // 9973 | 1]
+        some = elapsed[: count : count // _FITTED | 1]
         offset += step * np.angle(np.exp(2j * np.pi * (some - offset) / step).sum()) / (2 * np.pi)
         slots = np.rint((some - offset) / step)
         if not rate and slots[-1] > slots[0] and (count > 32 or count >= len(elapsed)):
@@ -189,17 +209,26 @@ def _fit(elapsed: np.ndarray, origin: float, rate: float | None) -> tuple[float,
 
 def _coarse_grid(times: np.ndarray, rate: float | None) -> Grid | None:
     """Return the grid of unbroken rows whose stamps tick more slowly than they do, if they are."""
-    ticks = np.diff(np.unique(times))
-    if not 0 < len(ticks) < 0.99 * len(times) - 1:
+    stamps, counts = np.unique(times, return_counts=True)
+    if not 1 < len(stamps) < 0.99 * len(times):
         return None
     slots = np.arange(len(times))[:: 1 if times[-1] > times[0] else -1]
-    elapsed, tick = times - times.min(), ticks.min()
+    elapsed, tick = times - stamps[0], np.diff(stamps).min()
     step, offset = np.polyfit(slots, elapsed, 1)
     if np.abs(elapsed - offset - step * slots).max() > 0.6 * tick:
         return None
-    found = _simplest_rate(1 / step, tick / elapsed.max())
+    whole = counts[1:-1] if len(counts) > 2 else counts  # the first and last tick may be partial
+    is_steady = not np.ptp(whole) and counts.max() == whole[0]
+    if not is_steady and len(counts) < 4:
+        return None
+    found = (
+        _simplest_rate(whole[0] / tick, 1e-4)
+        if is_steady
+        else _simplest_rate(1 / step, tick / elapsed.max())
+    )
     fits = np.isclose(found, rate) if rate else np.log2(found).is_integer() or found * tick > 1.2
-    return Grid(times.min(), found, slots) if fits and found * tick > 1.001 else None
+    start = stamps[0] + max(np.floor(found * tick + 1e-3) - counts[0], 0) / found
+    return Grid(start, found, slots) if fits and found * tick > 1.001 else None
 
 
 def _simplest_rate(rate: float, tolerance: float) -> float:

@@ -1,11 +1,12 @@
 """Open a text file, and find from its first lines how its table is laid out."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from statistics import median_high, mode
 from typing import IO, NamedTuple
@@ -14,6 +15,8 @@ import charset_normalizer
 import fsspec
 
 from micpaper.channels import clock
+from micpaper.channels.dates import DATE, DIGITS
+from micpaper.channels.series import Options
 
 COMMENT = r"(?:% |#(?!N/A|[A-Z/0]+[!?]))"  # but not a spreadsheet's #N/A or #DIV/0!
 SPACED_CELL = re.compile(r'"[^"]*"|[^\s(\[]+ ?[(\[][^)\]]*[)\]]|\S+')  # "time (s)" is one
@@ -24,7 +27,8 @@ _HEAD = 2**18
 _SAMPLE = 50
 _NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,]*([ed][-+]?\d+)?|nan|inf)", re.I)
 _COMMA_NUMBER = re.compile(r"[-+]?[\d.]*,\d+(e[-+]?\d+)?", re.I)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_GROUPED = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
+_BROKEN_NAME = re.compile(r'(?<![^,;\t\n])"([^"\n]+)\n([^"\n]+)"(?![^,;\t\n])(.*)')
 
 
 class NoSeries(ValueError):
@@ -39,6 +43,8 @@ class Layout(NamedTuple):
     names: list[str]  # of each column, blank if it has none
     units: list[str]
     dated: list[int]  # the columns of dates or times of day
+    worded: list[int]  # the columns that hold words in nearly every row
+    gaps: dict[int, list[str]]  # words seen among each column's numbers, for the parser to skip
     spans: list[tuple[int, int]]  # of each column within a line, if spaces align them
 
 
@@ -55,7 +61,9 @@ def open_text(path: Path) -> Iterator[IO[str]]:
     """Open a file that may be compressed, in whichever encoding it has."""
     with fsspec.open(path, compression="infer", expand=False) as file:
         head = file.read(_HEAD).rstrip(bytes(range(128, 256)))  # of half a character
-    match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=10).best()
+    matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=10)
+    # Valid UTF-8 is never chance, however odd its letters; but UTF-16 passes for it, with zeros.
+    match = min(matches, key=lambda one: one.encoding != "utf_8" or 0 in head[:99], default=None)
     if match is None:
         raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
     options = {"encoding": match.encoding.replace("utf_8", "utf_8_sig"), "errors": "replace"}
@@ -63,26 +71,30 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         yield file
 
 
-def _split(line: str, delimiter: str) -> list[str]:
+def split_cells(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         return [cell.strip('"') for cell in SPACED_CELL.findall(line)]
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
-def _count_values(cells: list[str]) -> int:
-    return sum(bool(_NUMBER.fullmatch(cell) or clock.DATE.match(cell)) for cell in cells)
+def _count_values(cells: Sequence[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell) or DATE.match(cell)) for cell in cells)
 
 
 def _has_words(cells: list[str]) -> bool:
     return any(re.search(r"[^\W\d_]", cell) for cell in cells)
 
 
-def find_layout(file: IO[str], time_column: str | None) -> Layout:
+def find_layout(file: IO[str], options: Options) -> Layout:
     """Learn the shape of a row deep in the file. What precedes the first such row is the head."""
-    lines = [*file.readlines(_HEAD), *islice(file, 5)]
+    lines, time_column = [*file.readlines(_HEAD), *islice(file, 5)], options.time_column
+    top, count = "".join(lines[:_SAMPLE]), 1
+    while count:  # a spreadsheet's name with a line break in it
+        top, count = _BROKEN_NAME.subn(r'"\1 \2"\3\n', top)
+    lines[:_SAMPLE] = io.StringIO(top).readlines()
     delimiter, rows = _deep_rows(lines)
-    dates = Counter(i for row in rows for i, cell in enumerate(row) if clock.DATE.match(cell))
+    dates = Counter(i for row in rows for i, cell in enumerate(row) if DATE.match(cell))
     dated = sorted(number for number, count in dates.items() if 2 * count > len(rows))
     head = list(_head(lines, delimiter, rows, dated, time_column))
     width = median_high(map(len if delimiter == " " else _count_values, rows))
@@ -97,18 +109,41 @@ def find_layout(file: IO[str], time_column: str | None) -> Layout:
     names, units = ([], []) if header is None else (head[header].cells, _units(head, header))
     if not names or not any(any(row[len(names) :]) for row in rows):
         names = names + [""] * (max(map(len, rows)) - len(names))
+    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+    dated += [
+        number
+        for number, name in enumerate(names)
+        if (name == time_column or clock.is_time_name(name))
+        and _is_spelt_time(columns.get(number, ()), name, options.time_unit)
+    ]
+    worded = [
+        i for i, cells in columns.items() if all(cells) and _count_values(cells) < 0.1 * len(cells)
+    ]
     body = [line for line in lines[len(head) :][:999] if not re.match(COMMENT, line)]
-    rows += [_split(line, delimiter) for line in body[:_SAMPLE]]
+    rows += [split_cells(line, delimiter) for line in body[:_SAMPLE]]
     return Layout(
         delimiter,
-        _decimal_mark([cell for row in rows for cell in row], delimiter),
+        _decimal_mark(rows, delimiter),
         lines[: len(head)],
         header is not None,
         names,
         units,
-        [number for number in dated if number < len(names)],
+        sorted({number for number in dated if number < len(names)}),
+        [number for number in worded if number < len(names)],
+        _gap_words(body, delimiter, names, columns),
         _spans(body, len(names)) if delimiter == " " else [],
     )
+
+
+def _is_spelt_time(cells: Sequence[str], name: str, option: str | None) -> bool:
+    """Tell whether a clock holds text, or digits such as 2024031310 that are no count."""
+    label = f"{name} {option}".lower().replace("utc", "")
+    is_count = clock.states_scale(label) or any(map(clock.seconds_in, re.findall("[a-z]+", label)))
+    is_date = not is_count and all(map(DIGITS.fullmatch, cells))
+    is_text = all(
+        re.search(r"\d", cell) and not _NUMBER.fullmatch("".join(cell.split())) for cell in cells
+    )
+    return bool(cells) and (is_date or is_text or "%" in str(option))
 
 
 def _deep_rows(lines: list[str]) -> tuple[str, list[list[str]]]:
@@ -119,7 +154,7 @@ def _deep_rows(lines: list[str]) -> tuple[str, list[list[str]]]:
     body = body[len(body) // 2 :][-_SAMPLE:]
     marks = Counter(map(_delimiter, body))
     delimiter = marks.most_common(1)[0][0] if marks else ","
-    rows = [row for line in body if _count_values(row := _split(line, delimiter))]
+    rows = [row for line in body if _count_values(row := split_cells(line, delimiter))]
     is_prose = delimiter == " " and 3 * sum(map(_count_values, rows)) <= sum(map(len, rows))
     if not rows or is_prose:
         raise NoSeries("it has no rows of numbers")
@@ -141,8 +176,11 @@ def _head(
     lead = mode(next(i for i, cell in enumerate(row) if _count_values([cell])) for row in rows)
     for line in lines:
         is_comment = bool(re.match(COMMENT, line.lstrip()))
-        cells = _split(line.lstrip().lstrip("#%").lstrip(" ") if is_comment else line, delimiter)
-        has_name = any(cell in ("t", time) or clock.is_time_name(cell) for cell in cells)
+        bare = (
+            re.sub(r"(?i)^\s*[#%]+ *((units|columns) ?[:=] *)?", "", line) if is_comment else line
+        )
+        cells = split_cells(bare, delimiter)
+        has_name = any(cell in ("t", "YY", time) or clock.is_time_name(cell) for cell in cells)
         is_full = 2 * _count_values(cells) >= values and len(cells) >= min(width, 2)
         if is_full and _count_values(cells[lead : lead + 1]) and not (is_comment or has_name):
             return
@@ -150,23 +188,26 @@ def _head(
             cells = [cell.strip('"') for cell in apart]  # aligned names, which may hold spaces
         if delimiter == " " and len(dated) == 2 and len(cells) == width - 1:
             cells.insert(dated[1], "(hour)")  # a space parts a date from its time, under one name
-        yield _Row(cells, is_comment, has_name and not any(map(clock.DATE.match, cells)))
+        yield _Row(cells, is_comment, has_name and not any(map(DATE.match, cells)))
 
 
 def _choose_header(head: list[_Row], width: int, delimiter: str) -> int | None:
     """Choose the last full row that names a time, or failing that the last full row of words."""
-    named, wordy, misfits = [], [], []
+    named, wordy, hinted, misfits = [], [], [], []
     for index, (cells, is_comment, names_time) in enumerate(head):
         fits = len(cells) == width if delimiter == " " else len(cells) >= width
         blanks = width > 2 or cells[:1] == [""]  # one name may be missing, as an index's is
-        is_full = fits and sum(map(bool, cells)) >= width - blanks
+        is_note = is_comment and any(cell.endswith(":") for cell in cells)
+        is_full = fits and sum(map(bool, cells)) >= width - blanks and not is_note
         if is_full and names_time:
             named.append(index)
         elif is_full and not is_comment and _has_words(cells) and not _count_values(cells):
             wordy.append(index)
+        elif is_full and index == len(head) - 1 and clock.hints_at_time("".join(cells[:1])):
+            hinted = [index] if width > 1 and len(cells[0].split()) < 3 else []
         elif names_time and not is_comment and len(cells) > 1:
             misfits = [index]
-    found = named or wordy or misfits
+    found = named or wordy or hinted or misfits
     while len(found) > 1 and found[-2] == found[-1] - 1 and _is_units(head[found[-1]].cells):
         found.pop()
     if found and delimiter == " " and len(names := head[found[-1]].cells) != width:
@@ -200,6 +241,16 @@ def _is_units(row: list[str]) -> bool:
     return bool(has_time or has_format or all(map(is_unit, filter(None, row))))
 
 
+def _gap_words(
+    body: list[str], delimiter: str, names: list[str], columns: dict[int, tuple[str, ...]]
+) -> dict[int, list[str]]:
+    mark = re.escape(delimiter)
+    words = {*re.findall(rf"{mark}([A-Za-z]{{2,}})(?={mark}|\n)", "".join(body))} - {*names}
+    gaps = [word for word in words if word.lower() not in ("true", "false", "nan")]
+    counted = (i for i, cells in columns.items() if any(map(_NUMBER.fullmatch, cells)))
+    return dict.fromkeys(counted, gaps) if gaps else {}
+
+
 def _spans(body: list[str], width: int) -> list[tuple[int, int]]:
     rows = ([cell.span() for cell in SPACED_CELL.finditer(line)] for line in body)
     full = islice((row for row in rows if len(row) == width), _SAMPLE)
@@ -207,11 +258,17 @@ def _spans(body: list[str], width: int) -> list[tuple[int, int]]:
     return spans if all(one[1] < other[0] for one, other in pairwise(spans)) else []
 
 
-def _decimal_mark(cells: list[str], delimiter: str) -> str:
-    commas = [cell for cell in cells if _COMMA_NUMBER.fullmatch(cell)]
-    if commas and delimiter != ";" and all(map(_GROUPED.fullmatch, commas)):
-        raise ValueError(
-            f"the comma in {commas[0]!r} could mark decimals or thousands: save the numbers "
-            "with a decimal point and no grouping"
-        )
+def _decimal_mark(rows: list[list[str]], delimiter: str) -> str:
+    commas = [cell for row in rows for cell in row if _COMMA_NUMBER.fullmatch(cell)]
+    doubtful = [commas] if commas and delimiter != ";" else []
+    for cells in zip_longest(*rows, fillvalue="") if not commas and delimiter in ";\t" else ():
+        if any(re.fullmatch(r"-?\d{3}", cell) for cell in cells):  # as in 500, 1.000, 1.500
+            pointed = [cell for cell in cells if "." in cell]
+            doubtful += [pointed] * any(cell.endswith("0") for cell in pointed)
+    for marked in doubtful:
+        if all(re.fullmatch(_GROUPED, cell) for cell in marked):
+            raise ValueError(
+                f"the {'comma' if commas else 'point'} in {marked[0]!r} could mark decimals or "
+                "thousands: save the numbers with a decimal point and no grouping"
+            )
     return "," if commas else "."

@@ -19,9 +19,11 @@ from uuid import uuid4
 
 import numpy as np
 
-from micpaper.channels.formats import DETECTOR, open_hdf5, open_netcdf
 from micpaper.channels.frames import open_frames
+from micpaper.channels.groups import DETECTOR
+from micpaper.channels.hdf5 import open_hdf5
 from micpaper.channels.layout import NoSeries, open_text
+from micpaper.channels.netcdf import open_netcdf
 from micpaper.channels.scratch import Scratch
 from micpaper.channels.series import Channel, Contents, Options, Span, blank, blank_fills, join
 from micpaper.channels.tables import open_table

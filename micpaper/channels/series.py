@@ -1,6 +1,7 @@
 """An evenly sampled channel, in which NaN marks a gap."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 Span = tuple[float, float]
 
 SLACK = 0.02  # of a sample: a GPS time in a float is good to about 2e-7 s
-_NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 1e20, 1e30)
-_USUAL_FILLS = (-99, -99.9, -99.99, *_NINES, *(-fill for fill in _NINES), 9.969209968386869e36)
+# Nines, the limits of 16 bits, and the huge numbers that instruments and netCDF write for no value.
+_USUAL_FILL = re.compile(r"(-9{2,}|9{3,})(\.9+)?|-?[67]999|-32768|65535|.*e\+([2-9]\d|\d{3})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,12 +115,15 @@ def as_floats(values: Any) -> np.ndarray:
         raise ValueError(f"it holds {values.ndim}-D {values.dtype}, not a series of real numbers")
     floats = np.asarray(values, float)
     missing = np.isinf(floats)
-    missing |= getattr(values, "mask", False)
+    if hasattr(values, "mask"):
+        missing |= values.mask
     return np.where(missing, np.nan, floats) if missing.any() else floats
 
 
 def rate_of(step: float) -> float:
     """Return the rate behind a stored step, without the rounding of two divisions."""
+    if not 0 < step < math.inf:
+        raise ValueError(f"its samples are said to be {step} s apart")
     return float(f"{1 / step:.14g}")
 
 
@@ -137,15 +141,16 @@ def blank_fills(values: np.ndarray, options: Options) -> None:
 def without_fills(values: np.ndarray, options: Options) -> np.ndarray:
     """Blank the named fills. With none named, refuse a value such as -999 far from all others."""
     blank_fills(values, options)
-    ends = np.array([np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)])
-    if not options.missing and _among(ends, _USUAL_FILLS).any():
-        others = values[~_among(values, _USUAL_FILLS) & np.isfinite(values)]
-        for fill in ends[_among(ends, _USUAL_FILLS)] if len(others) else ():
-            if np.abs(others - fill).min() > np.ptp(others):
-                raise ValueError(
-                    f"its value {fill:.16g} could mark a gap or be a measurement: give "
-                    f"--missing={fill:.16g} for a gap, or --missing nan to keep it"
-                )
+    ends = (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0))
+    fills = [end for end in ends if not options.missing and _USUAL_FILL.fullmatch(f"{end:.7g}")]
+    others = values[~np.isin(values, fills) & np.isfinite(values)] if fills else values[:0]
+    for fill in fills if len(others) else ():
+        if np.abs(others - fill).min() > np.ptp(others):
+            spelt = repr(float(fill)).removesuffix(".0")
+            raise ValueError(
+                f"its value {spelt} could mark a gap or be a measurement: give "
+                f"--missing={spelt} for a gap, or --missing nan to keep it"
+            )
     return values
 
 

@@ -2,8 +2,9 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from numbers import Integral
 from typing import TypeVar
@@ -33,28 +34,13 @@ def count_workers(workers: int | None) -> int:
     return int(workers)
 
 
-def as_completed(
-    executor: Executor, function: Callable[[Job], Outcome], jobs: Iterable[Job], ahead: int
-) -> Iterator[tuple[int, Outcome]]:
-    """Yield each job's index and outcome as it finishes, reading only ``ahead`` jobs ahead."""
-    waiting = enumerate(jobs)
-    running: dict[Future[Outcome], int] = {}
-    while True:
-        for index, job in islice(waiting, ahead - len(running)):
-            running[executor.submit(function, job)] = index
-        if not running:
-            return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), future.result()
-
-
 def map_threads(
     function: Callable[[Job], Outcome], jobs: Iterable[Job], workers: int | None
-) -> Iterator[tuple[int, Outcome]]:
-    """Run the jobs on threads, and yield each one's index and outcome as it finishes."""
+) -> Iterator[Outcome]:
+    """Run the jobs on threads, reading only a few ahead, and yield their outcomes in order."""
     count = count_workers(workers)
     if this_thread.is_worker:  # the cores are already shared out
-        yield from enumerate(map(function, jobs))
+        yield from map(function, jobs)
         return
     stop = np.zeros(1, bool)
 
@@ -63,7 +49,11 @@ def map_threads(
 
     pool = ThreadPoolExecutor(count, initializer=enrol)
     try:
-        yield from as_completed(pool, function, jobs, 3 * count)
+        started = (pool.submit(function, job) for job in jobs)
+        running = deque(islice(started, 3 * count))
+        while running:
+            yield running.popleft().result()
+            running.extend(islice(started, 1))
     finally:
         stop[0] = True
         pool.shutdown(cancel_futures=True)

@@ -3,6 +3,7 @@
 import struct
 import tracemalloc
 
+import h5py
 import lal
 import lalframe
 import numpy as np
@@ -136,6 +137,68 @@ def test_netcdf_with_its_times_in_a_variable(tmp_path):
     assert files.read("a").rate == pytest.approx(1 / 1800)
 
 
+def write_netcdf(path, times=range(4), attrs=None, dim="time", engine=None, **variables):
+    variables = variables or {"a": (dim, [1, 2, 3, 4])}
+    xr.Dataset(variables, {dim: (dim, np.array(times), attrs)}).to_netcdf(path, engine=engine)
+    return path
+
+
+@pytest.mark.parametrize("engine", ["scipy", "h5netcdf"])
+@pytest.mark.parametrize(
+    ("attrs", "start"),
+    [
+        ({"Units": "ms"}, 0),
+        ({"long_name": "time in ms"}, 0),
+        ({"units": "ms since start of run"}, 0),
+        ({"units": "msec since 2015-09-14 10:50:29 +01:00"}, START),
+    ],
+)
+def test_a_netcdf_clock(tmp_path, attrs, start, engine):
+    channel = read_channels(write_netcdf(tmp_path / "x.nc", attrs=attrs, engine=engine)).read("a")
+    assert (channel.start, channel.rate) == (pytest.approx(start, abs=1e-4), 1000)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"dim": "index"}, "'index' has no times"),
+        ({"attrs": {"units": "days since 2024-01-01", "calendar": "360_day"}}, "Gregorian"),
+    ],
+)
+def test_a_netcdf_index_that_is_no_clock(tmp_path, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_channels(write_netcdf(tmp_path / "x.nc", **options)).read("a")
+
+
+def test_no_netcdf_variable_is_passed_over_in_silence(tmp_path):
+    variables = {
+        "tilt": (("time", "axis"), np.arange(8).reshape(4, 2)),
+        "wind": (("time", "lat"), [[1], [2], [-5], [4]], {"valid_range": [0, 99]}),
+        "map": (("time", "x", "y"), np.zeros((4, 2, 2))),
+    }
+    with pytest.warns(UserWarning, match="'map' is left out"):
+        files = read_channels(write_netcdf(tmp_path / "x.nc", **variables))
+    assert list(files) == ["tilt:0", "tilt:1", "wind"]
+    np.testing.assert_array_equal(files.read("tilt:1").values, [1, 3, 5, 7])
+    np.testing.assert_array_equal(files.read("wind").values, [1, 2, NAN, 4])
+
+
+def test_groups_of_plain_datasets(tmp_path):
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        for group, start in {"am": 0, "pm": 3}.items():
+            file[f"{group}/time"], file[f"{group}/a"] = [start, start + 1], [1, 2]
+        file["pm/b"] = [5, 6]
+    assert sorted(read_channels(tmp_path / "x.h5")) == ["a", "pm/b"]
+    assert_reads(tmp_path / "x.h5", "a", [1, 2, NAN, 1, 2])
+
+
+def test_a_dataset_without_times_beside_gwpys_is_named(tmp_path):
+    with h5py.File(write_series(tmp_path / "x.h5", a=[1, 2]), "a") as file:
+        file["b"] = [3, 4]
+    with pytest.warns(UserWarning, match="left out: b"):
+        assert_reads(tmp_path / "x.h5", "a", [1, 2])
+
+
 @pytest.mark.parametrize("suffix", ["gwf", "h5", "nc"])
 def test_a_file_cut_short_is_named(tmp_path, suffix):
     values, whole = np.random.default_rng(0).normal(size=4096), tmp_path / f"whole.{suffix}"
@@ -148,6 +211,18 @@ def test_a_file_cut_short_is_named(tmp_path, suffix):
         cut.write_bytes(whole.read_bytes()[: int(share * whole.stat().st_size)])
         with pytest.raises(ValueError, match=f"cannot read .*{cut.name}"):
             read_channels(cut).read("a")
+
+
+@pytest.mark.parametrize("suffix", ["h5", "nc"])
+def test_a_blank_sector_among_the_attributes_is_named(tmp_path, suffix):
+    path = tmp_path / f"x.{suffix}"
+    write_series(path, a=[1, 2]) if suffix == "h5" else write_netcdf(path, attrs={"units": "s"})
+    data = bytearray(path.read_bytes())
+    place = data.index(b"GCOL") + 16
+    data[place : place + 512] = bytes(512)
+    path.write_bytes(data)
+    with pytest.raises(ValueError, match=f"x.{suffix}: it is damaged"):
+        read_channels(path)
 
 
 def test_a_frame_file_with_a_changed_byte_is_named(tmp_path):

@@ -69,7 +69,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 @pytest.mark.parametrize("cells", [2**22, 30000])
 def test_every_spelling_of_a_table_reads_alike(tmp_path, monkeypatch, spelling, cells):
-    monkeypatch.setattr("micpaper.channels.cells._CHARACTERS_AT_A_TIME", cells)
+    monkeypatch.setattr("micpaper.channels.blocks._CHARACTERS_AT_A_TIME", cells)
     assert_clean(read(tmp_path, SPELLINGS[spelling]))
 
 

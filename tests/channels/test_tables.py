@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -152,6 +153,50 @@ def test_a_sample_file_that_is_refused(name, cause):
         ("date,a,b", dates("%F", "1D"), MARCH_13, 1 / 86400),
         ("date,elapsed,a,b", dates("%F %T,", "250ms") + (7 + ROWS / 4).astype(str), MARCH_13, 4),
         ("date,time,a,b", [f"2024-03-13,{600 + row}" for row in ROWS], MARCH_13 + 600, 1),
+        *((f"{name},a,b", ROWS, 0, 1000) for name in ("TimeInMillis", "time (milli-seconds)")),
+        *(
+            (f"{note}\ntime,a,b", ROWS, 0, 1000)
+            for note in ("# time in ms", "Time unit: ms", "# column 1: time [ms]")
+        ),
+        ("Integration time (ms): 100\nTime (ms),100\n\ntime,a,b", ROWS, 0, 1),
+        ("time,a,b\n# units: ms,V,K", ROWS, 0, 1000),
+        ("# millis,a,b", ROWS, 0, 1000),
+        ('"time\n(ms)",a,b', ROWS, 0, 1000),
+        ("Time (hh),a,b", ROWS, 0, 1 / 3600),
+        ("time,a,b", [f"{10 * row} ms" for row in ROWS], 0, 100),
+        ("time,a,b", pd.to_timedelta(ROWS, "h"), 0, 1 / 3600),
+        ("time,a,b", [f"{row}:00:00" for row in ROWS], 630720013, 1 / 3600),
+        ("epoch,a,b", 1710288000_000 + 10 * ROWS, MARCH_13, 100),
+        ("timestamp,a,b", 1710288000 * 10**9 + ROWS * 10**9, MARCH_13, 1),
+        ("JD,a,b", 2460382.5 + ROWS / 24, MARCH_13, 1 / 3600),
+        ("time (s since 1980-01-06),a,b", MARCH_13 + ROWS, MARCH_13, 1),
+        ("date,a,b", dates("%Y%m%d", "1D"), MARCH_13, 1 / 86400),
+        *(
+            ("time,a,b", dates(form), MARCH_13, 1 / 3600)
+            for form in (
+                "%Y%m%d%H",
+                "%Y%m%d_%H%M%S",
+                "%y.%m.%d %T",
+                "%y-%b-%d %T",
+                "%a %b %e %T %Y",
+            )
+        ),
+        *(
+            (f"{name},a,b", dates("%F %T", first="2024-03-13 01:00"), MARCH_13, 1 / 3600)
+            for name in ("time (UTC+1)", '"Date Time, GMT+01:00"', "time (Europe/Rome)")
+        ),
+        ("local time,utc,a,b", dates("%F 01:%M:%S,%F %T", "1s"), MARCH_13, 1),
+        ("date,time,a,b", dates("%Y%m%d,%T"), MARCH_13, 1 / 3600),
+        ("date,hour,a,b", dates("%F,%H", first="2024-03-13 10:00"), MARCH_13 + 36000, 1 / 3600),
+        ("date,a,b", dates("%F", first="2024-03-13 10:00"), MARCH_13 + 36000, 1 / 3600),
+        ("Year,Month,Day,Hour,Minute,a,b", dates("%Y,%m,%d,%H,%M", "1min"), MARCH_13, 1 / 60),
+        (
+            "gps_sec,gps_ns,a,b",
+            [f"{MARCH_13 + i // 4},{i % 4 / 4e-9:.0f}" for i in ROWS],
+            MARCH_13,
+            4,
+        ),
+        ("gps_week,gps_seconds,a,b", [f"2305,{259218 + row}" for row in ROWS], MARCH_13, 1),
     ],
 )
 def test_a_clock(tmp_path, header, times, start, rate):
@@ -177,6 +222,29 @@ def test_a_clock(tmp_path, header, times, start, rate):
         ("time,a,b", dates("%M:%S", "1s"), "hh:mm or .* mm:ss", {"time_unit": "mm:ss"}, 0, 1),
         ("date,a,b", dates("%y/%m/%d %T", "1s"), "2013.*", {"time_unit": "ymd"}, MARCH_13, 1),
         ("x,a,b", ROWS, "--time-column", {"time_column": "x"}, 0, 1),
+        ("time ('),a,b", ROWS, "not understood", {"time_unit": "min"}, 0, 1 / 60),
+        ("timestamp,a,b", 1442224245 + ROWS, "2025.*2015", {"time_unit": "unix"}, 1126259462, 1),
+        ("time,a,b", 3793132800 + ROWS, "LabVIEW", {"time_unit": "labview"}, MARCH_13, 1),
+        ("time,a,b", 739324 + ROWS / 24, "matlab", {"time_unit": "matlab"}, MARCH_13, 1 / 3600),
+        ("time,a,b", 0.5 + ROWS / 86400, "or days", {"time_unit": "days"}, 43200, 1),
+        ("time,a,b", dates("%H%M%S", "2min"), "hhmmss", {"time_unit": "hhmmss"}, 0, 1 / 120),
+        (
+            "time,a,b",
+            dates("%F_%H-%M-%S", "1s"),
+            "format",
+            {"time_unit": "%Y-%m-%d_%H-%M-%S"},
+            MARCH_13,
+            1,
+        ),
+        ("time,a,b", dates("%F 01:%M:%S CET", "1s"), "'CET'", {"time_unit": "UTC+1"}, MARCH_13, 1),
+        (
+            "time (local),a,b",
+            dates("%F 01:%M:%S", "1s"),
+            "'local'",
+            {"time_unit": "CET"},
+            MARCH_13,
+            1,
+        ),
         (
             "date,elapsed,a,b",
             dates("%F %T,", "1s") + (1000 * ROWS).astype(str),
@@ -209,13 +277,66 @@ def test_two_readings_and_the_option_that_settles_them(
         (table("time,a,b", np.where(ROWS < 25, ROWS, 2 * ROWS - 25)), "line 28 comes 2 s"),
         (table("time,a,b", np.where(ROWS < 25, ROWS, 1.5 * ROWS - 12.5)), "line 28 comes 1.5 s"),
         (table("time,a,b", np.where(ROWS < 30, ROWS, ROWS - 29.6)), "line 32 comes -28.6 s"),
-        (table("date,a,b", dates("%F %T CET")), "line 2 has values"),
-        (table("time,name,a,b", [f"{i // 2},{'xy'[i % 2]}" for i in ROWS]), "line 3 repeats"),
+        (table("time,a,b", np.r_[100:120, 3:23]), "falls back to 3 s in line 22"),
+        (table("time,a,b", dates("%F %T")).replace("13 05:", "13 25:"), "line 7 has values"),
     ],
 )
 def test_a_row_that_has_no_place_is_named(tmp_path, text, cause):
     with pytest.raises(ValueError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("order", ["time", "channel"])
+@pytest.mark.parametrize(("name", "labels"), [("what", ["a", "H1:PEM-2"]), ("sensor_id", [7, 9])])
+def test_a_row_for_each_channel_and_time(tmp_path, name, labels, order):
+    pieces = zip(labels, (ROWS, ROWS), (A, B), strict=True)
+    rows = pd.concat(pd.DataFrame({"time": t, name: k, "value": v}) for k, t, v in pieces)
+    rows = rows.sort_values("time" if order == "time" else name, kind="stable")
+    channels = read(tmp_path, rows.assign(site="hall").to_csv(index=False) + "5,3,1,hall\n")
+    *names, lone = [*labels, "3"] if name == "what" else [f"sensor_id {i}" for i in (7, 9, 3)]
+    assert sorted(channels) == sorted([*names, lone])
+    with pytest.raises(ValueError, match="fewer than two"):
+        channels.read(lone)
+    check(channels.read(names[0]), A, 0, 1)
+    check(channels.read(names[1]), B, 0, 1)
+
+
+@pytest.mark.parametrize("ticks", [1, 4])
+def test_a_state_beside_the_channels_does_not_part_them(tmp_path, ticks):
+    times = [f"{row // ticks},{'on' if row % 7 < 3 else 'off'}" for row in ROWS]
+    check(read(tmp_path, table("time,pump,a,b", times)).read("b"), B, 0, ticks)
+
+
+def test_channels_with_a_clock_each_are_not_put_on_one(tmp_path):
+    text = pd.DataFrame({"time": ROWS, "a": A, "time.1": ROWS + 100, "b": B}).to_csv(index=False)
+    with pytest.raises(ValueError, match=r"'time' and 'time\.1' differ"):
+        read(tmp_path, text)
+
+
+def test_utf_8_with_few_letters_is_not_taken_for_windows_text(tmp_path):
+    rows = (f"{i},tilt,{a}\n{i},wind,{b}\n" for i, a, b in zip(ROWS, A, B, strict=True))
+    text = "time,channel,value\n" + "".join(rows).replace("-", "\u2212")
+    check(read(tmp_path, text).read("wind"), B, 0, 1)
+
+
+def test_a_point_that_may_group_thousands_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        read(tmp_path, "time (ms);a\n500;1\n1.000;2\n1.500;3\n2.000;4\n")
+
+
+@pytest.mark.parametrize("separator", ", ")
+def test_a_last_row_cut_short_gives_no_part_of_a_number(tmp_path, separator):
+    text = table(separator.join("tab"), ROWS, separator) + f"40{separator}4"
+    with pytest.warns(UserWarning, match="line 42.*'4'"):
+        check(read(tmp_path, text).read("a"), [*A, np.nan], 0, 1)
+
+
+@pytest.mark.parametrize("fill", ["-32768", "-6999", "99999.99", "9.9e+37", "-3.4028235e+38"])
+def test_other_usual_fills(tmp_path, fill):
+    text = table("time,a,b", ROWS).replace(",7.5,", f",{fill},")
+    with pytest.raises(ValueError, match=re.escape(f"--missing={fill} ")):
+        read(tmp_path, text).read("a")
+    check(read(tmp_path, text, missing=fill).read("a"), np.where(ROWS == 7, np.nan, A), 0, 1)
 
 
 def test_a_fill_value_is_a_gap_only_when_the_user_says_so(tmp_path):
@@ -231,7 +352,7 @@ def test_a_fill_value_is_a_gap_only_when_the_user_says_so(tmp_path):
 
 
 def test_a_long_stretch_of_words_is_a_gap(tmp_path, monkeypatch):
-    monkeypatch.setattr("micpaper.channels.cells._CHARACTERS_AT_A_TIME", 50)
+    monkeypatch.setattr("micpaper.channels.blocks._CHARACTERS_AT_A_TIME", 50)
     text = pd.DataFrame({"a": (values := np.where(ROWS < 20, A, np.nan))}).to_csv(na_rep="off")
     check(read(tmp_path, text, rate=1).read("a"), values, 0, 1)
 
@@ -251,6 +372,8 @@ def test_a_fill_in_every_second_row_leaves_a_slower_channel(tmp_path):
         table("time a b", dates("%F %T", "1s", "1980-01-06"), " "),
         table("time,a,b", ROWS).replace("\n", ",,\n").replace("b,,", "b"),
         table("s,V,K\ntime,a,b", ROWS),
+        table("time,a,b", ROWS).replace("\n8,", " # door, open\n8,"),
+        table("time a b", [f"{row:.4E}".replace("E", "D") for row in ROWS], " "),
     ],
 )
 def test_a_layout(tmp_path, text):
@@ -288,6 +411,17 @@ def test_a_copy_in_another_process_parses_once_and_holds_no_data(tmp_path, monke
     check(pickle.loads(first).read("a"), A, 0, 1)
     (tmp_path / "data.csv").unlink()
     check(pickle.loads(second).read("b"), B, 0, 1)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r\r\n"])
+@pytest.mark.parametrize("head", ["", 'A 3" pipe\n\n', "\ufeffHall 2\n \n\n"])
+def test_a_large_table_keeps_its_rows_and_their_lines(tmp_path, head, ending):
+    count = 300_000
+    rows = "".join(f"{row},{row}.25,1.5\n" for row in range(count))
+    (tmp_path / "x.csv").write_bytes(f"{head}time,a,b\n{rows}".replace("\n", ending).encode())
+    check(read_channels(tmp_path / "x.csv").read("a"), np.arange(count) + 0.25, 0, 1)
+    with pytest.raises(ValueError, match=f"line {head.count(chr(10)) + count + 3} repeats"):
+        read(tmp_path, f"{head}time,a,b\n{rows}\n7,0,0\n")
 
 
 def spell_clock(rng, elapsed):
@@ -361,7 +495,9 @@ def reads_back(folder, seed):
     return True
 
 
-def test_any_spelling_gives_the_same_series_or_an_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("micpaper.channels.cells._CHARACTERS_AT_A_TIME", 2000)
+@pytest.mark.parametrize("at_once", [range(0), range(10**9)])
+def test_any_spelling_gives_the_same_series_or_an_error(tmp_path, monkeypatch, at_once):
+    monkeypatch.setattr("micpaper.channels.blocks._BYTES_AT_ONCE", at_once)
+    monkeypatch.setattr("micpaper.channels.blocks._CHARACTERS_AT_A_TIME", 2000)
     # Only a unit of beats, and a date such as 24/03/13, call for an error.
     assert np.mean([reads_back(tmp_path, seed) for seed in range(300)]) > 0.9

@@ -170,6 +170,8 @@ def test_a_score_loads_no_heavy_library():
 
 def test_ctrl_c_stops_a_score_that_would_take_minutes():
     program = (
+        # A job in a shell's background inherits a SIGINT that is ignored.
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "import numpy, micpaper; x, y = numpy.random.default_rng(0).random((2, 400000))\n"
         "micpaper.mine(x[:9], y[:9]); print(flush=True); micpaper.mine(x, y, alpha=0.65)"
     )

@@ -1,5 +1,7 @@
 """Resuming, processes and clusters."""
 
+import os
+import signal
 import subprocess
 import sys
 import threading
@@ -77,12 +79,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(client):
     call, cluster = own_functions() | {"trials": 4000}, client.cluster
     cluster.scale(2)
     client.wait_for_workers(2)
-    victim, killed = next(iter(cluster.workers.values())), threading.Event()
+    victim, killed = min(client.run(os.getpid).values()), threading.Event()
 
     def kill_midway():
         while cluster.scheduler.n_tasks < 40:
             time.sleep(0.01)
-        victim.process.process._process.kill()
+        os.kill(victim, signal.SIGKILL)
         killed.set()
 
     threading.Thread(target=kill_midway, daemon=True).start()
