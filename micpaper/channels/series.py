@@ -129,7 +129,9 @@ def rate_of(step: float) -> float:
 
 def _among(values: np.ndarray, fills: Iterable[float]) -> np.ndarray:
     """Find fill values, also as single precision has rounded them."""
-    return np.isin(values, [one for fill in fills for one in (fill, float(np.float32(fill)))])
+    spellings = (one for fill in fills for one in (fill, float(np.float32(fill))))
+    # A parser may round the last digit otherwise than Python does.
+    return np.any([np.isclose(values, one, 1e-14, 0) for one in spellings], axis=0)
 
 
 def blank_fills(values: np.ndarray, options: Options) -> None:
@@ -146,10 +148,9 @@ def without_fills(values: np.ndarray, options: Options) -> np.ndarray:
     others = values[~np.isin(values, fills) & np.isfinite(values)] if fills else values[:0]
     for fill in fills if len(others) else ():
         if np.abs(others - fill).min() > np.ptp(others):
-            spelt = repr(float(fill)).removesuffix(".0")
             raise ValueError(
-                f"its value {spelt} could mark a gap or be a measurement: give "
-                f"--missing={spelt} for a gap, or --missing nan to keep it"
+                f"its value {fill:.15g} could mark a gap or be a measurement: give "
+                f"--missing={fill:.15g} for a gap, or --missing nan to keep it"
             )
     return values
 

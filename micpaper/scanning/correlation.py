@@ -38,6 +38,7 @@ _NARROWEST = 32
 _CONFIRMED = 6  # the most tiles of each kind that meet the slides
 _MOST_COHERENCE = 0.9  # more would let two or three shared events pass for a coupling
 _HARMONICS = 16  # of a shared cycle, which may be too faint to show as lines
+_WANDER = 0.002  # of a line such as the mains, as a share of its frequency
 _MOST_SEARCHES = 32
 
 
@@ -236,13 +237,24 @@ def shared_lines(x: Views, y: Views) -> tuple[np.ndarray, np.ndarray]:
     return bins[order], y.skirts[theirs[order]]
 
 
+def _harmonics(lines: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """Return those of a channel's lines that are multiples of one of the strongest shared lines."""
+    firsts = np.unique(np.rint(np.log(shared) / _WANDER), return_index=True)[1]
+    ratios = lines[:, None] / shared[np.sort(firsts)[:8]]
+    orders = np.rint(ratios).clip(2, _HARMONICS)
+    return lines[(np.abs(ratios / orders - 1) < _WANDER).any(axis=1)]
+
+
 def _aligned(x: Views, y: Views, test: _Test, bins: slice) -> tuple[np.ndarray, np.ndarray]:
     """Return the two views' bins, with the target's delay taken out."""
     numbers = np.arange(bins.start, bins.stop)
     u, v = x.spectra[test.channel][bins], y.spectra[test.target][bins] * turn(numbers * test.lag)
     lines, skirts = shared_lines(x, y)
     if test.target.name == WAVE and lines.size:
-        # A line that wanders has skirts, and those are coherent too.
+        # A line that wanders has skirts, and those are coherent too. So are its harmonics, which
+        # wander further, and in the target may be too low and wide to show as lines.
+        harmonics = _harmonics(x.lines, lines)
+        lines, skirts = np.r_[lines, harmonics], np.r_[skirts, harmonics / 100]
         starts, ends = (np.sort(lines + sign * skirts) for sign in (-1, 1))
         v *= np.searchsorted(starts, numbers) == np.searchsorted(ends, numbers)
     return u, v

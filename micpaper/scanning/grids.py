@@ -17,8 +17,9 @@ from micpaper.channels.filters import Band
 from micpaper.estimator.engine.jit import kernel
 from micpaper.estimator.scores import best_grid
 from micpaper.scanning.options import DEFAULT_C, Options
-from micpaper.scanning.slides import Lead, Sight, chi_square_evidence, over_chance
+from micpaper.scanning.slides import Lead, Sight, chi_square_evidence, over_chance, overlaps
 from micpaper.scanning.views import LOUDNESS, Views, shrink
+from micpaper.scanning.whitening import SLOW_CYCLE
 
 SCORE = "MICe"
 
@@ -242,7 +243,12 @@ def _confirm(test: _Test, x: Views, options: Options, same_clock: bool) -> Lead:
         series[places] = (
             scores - (np.bincount(windows, scores) / np.bincount(windows).clip(1))[windows]
         )
-    square = math.prod(over_chance(u, v, target.window, target.window, 8 * target.window))
+    window, overlap = target.window, overlaps(places, size)
+    # Among many gaps, the slides show a cycle too faintly to know it by.
+    repeats = len(places) < 0.6 * size and bool((x.lines < SLOW_CYCLE).any())
+    square = math.prod(
+        over_chance(u, v, window, window, 8 * window, repeats=repeats, overlap=overlap)
+    )
     square /= 1 + same_clock  # steps that line up vary more than any slide of them does
 
     # The pattern was chosen to fit, from all patterns on all grids of this size.

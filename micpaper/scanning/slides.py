@@ -60,17 +60,18 @@ def over_chance(
     near: int,
     counted: slice = slice(None),
     repeats: bool = False,
-    overlap: float = 1,
+    overlap: np.ndarray | float = 1,
 ) -> tuple[float, float]:
     """Return the squared correlation of two views, and the independent samples behind it.
 
     Those follow from the correlation's variance by chance. That is the largest of four estimates,
     each of which catches a different false alarm. Slides by up to ``guard`` samples are left out,
-    since a true coupling spills into them.
+    since a true coupling spills into them. ``overlap`` is the share of the samples that each slide
+    leaves clear of the gaps.
     """
     size, products, is_real = len(u), u.conj() * v, np.isrealobj(u)
     slid = np.abs(fft.ifft(fft.fft(u).conj() * fft.fft(v))) ** 2
-    far = slid[guard + 1 : size - guard]
+    far, kept = (a[guard + 1 : size - guard] for a in np.broadcast_arrays(slid, overlap))
     sums = np.add.reduceat(products, np.arange(0, size, block))
     acting = sums[sums != 0]
     most = float((np.abs(u) ** 2).sum() * (np.abs(v) ** 2).sum())
@@ -82,18 +83,25 @@ def over_chance(
     )
     variance = max(
         unslid,
-        far.mean(),  # lines and cycles in both
+        far.mean() / kept.mean(),  # lines and cycles in both
         (far[:near].mean() + far[-near:].mean()) / 2,  # drifts, and lines that wander
     )
     if not is_real:  # a band's blocks are too short to hold its memory, so the two multiply
         variance = max(variance, unslid * far.mean() * size / most)
     total = min(abs(products[counted].sum()), abs(products.sum()))
     # Two series that repeat themselves also agree a whole period apart. Only the rest counts.
-    best = far.max() / overlap**2  # as it would be with no gaps to slide into
-    surprise = -most / unslid * math.log1p(-min(best / most, 0.99))
+    # With no gaps to slide into, the square of noise would grow as the samples, and a cycle's as
+    # their square.
+    surprise = -most / unslid * math.log1p(-min((far / kept).max() / most, 0.99))
     if repeats or surprise > (math.log(size) + 4 if not is_real else 2 * math.log(size)):
-        total = max(total - math.sqrt(best), 0)
+        total = max(total - math.sqrt((far / kept**2).max()), 0)
     return float(total**2 / most), float(most / variance)
+
+
+def overlaps(places: np.ndarray, size: int) -> np.ndarray:
+    """Return the share of the places that each slide takes to another of them."""
+    known = np.bincount(places, minlength=size)
+    return (fft.irfft(np.abs(fft.rfft(known)) ** 2, size) / len(places)).clip(0.2, 1)
 
 
 def chi_square_evidence(square: float, freedom: int) -> float:

@@ -7,7 +7,7 @@ from micpaper import read_channels, results
 from micpaper.channels.series import Channel
 from micpaper.experiments.calibration import weakest_found
 from micpaper.experiments.scan_example import sea_floor
-from micpaper.experiments.scan_kinds import COUPLED, UNCOUPLED, Strain
+from micpaper.experiments.scan_kinds import COUPLED, UNCOUPLED, Strain, memory
 from micpaper.scanning.columns import p_values_of
 from micpaper.simulation.backgrounds import embedded_recording
 from micpaper.simulation.signals import generator
@@ -34,6 +34,27 @@ def test_each_uncoupled_kind_is_quiet(kind, strain):
     p = p_of(UNCOUPLED[kind](rng, strain) for _ in range(30))
     assert (p <= 0.05).sum() <= 5
     assert p.min() > 1e-4
+
+
+def test_mains_that_wanders_for_minutes_is_quiet_in_its_faint_harmonics():
+    rng, size, pairs = generator("mains"), 256 * 1024, []
+    for _ in range(4):
+        turns = np.cumsum(50 + 0.03 * memory(rng, size, 30 * 1024)) / 1024
+        hum = sum(np.sin(2 * np.pi * (k * turns + rng.random())) / k for k in (1, 2, 3, 5))
+        pairs.append([Channel(rng.normal(size=size) + loud * hum, 0, 1024) for loud in (0.3, 3)])
+    assert p_of(pairs).min() > 0.005
+
+
+@pytest.mark.parametrize("lost", [0.3, 0.5])
+def test_a_month_with_a_daily_cycle_and_many_outages_is_quiet(lost):
+    rng, days, pairs = generator("outages"), np.arange(30 * 1440) / 1440, []
+    for _ in range(25):
+        cycles = 5 * np.sin(2 * np.pi * (days + rng.random((2, 1))))
+        target, channel = (cycle + memory(rng, len(days), 30) for cycle in cycles)
+        trouble = np.convolve(memory(rng, len(days), 300), np.hanning(121), "same")
+        target[trouble > np.quantile(trouble, 1 - lost)] = np.nan
+        pairs.append([Channel(target, 0, 1 / 60), Channel(channel, 0, 1 / 60)])
+    assert (p_of(pairs) <= 0.05).sum() <= 3
 
 
 def test_the_shipped_calibration_has_power_and_few_false_alarms():
