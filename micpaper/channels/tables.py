@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from micpaper.channels.cells import Table
+from micpaper.channels.clock import is_time_name
 from micpaper.channels.grid import Grid, lay_out, shared_grid
 from micpaper.channels.scratch import Scratch
 from micpaper.channels.series import Channel, Contents, Options, Piece, Span, without_fills
@@ -149,13 +150,19 @@ def _name_columns(table: Table, path: Path, options: Options) -> dict[str, int]:
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(f"it has more than one column named {repeated[0]!r}")
     # An unnamed column that is blank, or only counts the rows, holds no channel.
+    has_clock = any(
+        name and (i in table.texts or is_time_name(name)) for i, name in enumerate(names)
+    )
     return {
         name or (f"column {i + 1}" if i or "t" in names else "t"): i
         for i, name in enumerate(names)
-        if name or (i in used and not _counts_rows(table.column(i)))
+        if name or (i in used and not _counts_rows(table.column(i), has_clock and not i))
     }
 
 
-def _counts_rows(values: np.ndarray) -> bool:
+def _counts_rows(values: np.ndarray, may_skip: bool) -> bool:
+    """Tell an index such as pandas writes, which skips the rows that were filtered out."""
     values = values[~np.isnan(values)]
+    if len(values) and may_skip:
+        return bool(values.max() < 1e8 and not (values % 1).any())
     return bool(len(values) and values[0] in (0, 1) and (np.diff(values) == 1).all())

@@ -75,13 +75,13 @@ def _frozen(values: np.ndarray) -> np.ndarray:
     lengths = edges[:, 1] - edges[:, 0] + 1
     marked = np.zeros(len(values), bool)
     if lengths.size:
-        singles = np.count_nonzero(np.isfinite(values)) - lengths.sum()
-        always_changes = singles > 20 * len(lengths)
-        longest = (
-            _SHORTEST_FREEZE
-            if always_changes
-            else _FREEZE_FACTOR * np.quantile(lengths, 0.9, method="lower")
-        )
+        known = np.count_nonzero(np.isfinite(values))
+        if known - lengths.sum() > 20 * len(lengths):  # it nearly always changes
+            # Rounding repeats a value now and then, and the pairs show how long chance's runs get.
+            chance = max(np.count_nonzero(lengths == 2) / known, 1e-99)
+            longest = max(_SHORTEST_FREEZE, 1 + np.log(0.01 / known) / np.log(chance))
+        else:
+            longest = _FREEZE_FACTOR * np.quantile(lengths, 0.9, method="lower")
         for first, last in edges[lengths >= longest]:
             marked[first : last + 1] = True
     return marked

@@ -185,6 +185,7 @@ def test_a_sample_file_that_is_refused(name, cause):
             (f"{name},a,b", dates("%F %T", first="2024-03-13 01:00"), MARCH_13, 1 / 3600)
             for name in ("time (UTC+1)", '"Date Time, GMT+01:00"', "time (Europe/Rome)")
         ),
+        (",date,a,b", (ROWS**2).astype(str) + dates(",%F %T"), MARCH_13, 1 / 3600),
         ("local time,utc,a,b", dates("%F 01:%M:%S,%F %T", "1s"), MARCH_13, 1),
         ("date,time,a,b", dates("%Y%m%d,%T"), MARCH_13, 1 / 3600),
         ("date,hour,a,b", dates("%F,%H", first="2024-03-13 10:00"), MARCH_13 + 36000, 1 / 3600),

@@ -9,6 +9,7 @@ from micpaper.experiments.calibration import weakest_found
 from micpaper.experiments.scan_example import sea_floor
 from micpaper.experiments.scan_kinds import COUPLED, UNCOUPLED, Strain, memory
 from micpaper.scanning.columns import p_values_of
+from micpaper.scanning.fills import fills
 from micpaper.simulation.backgrounds import embedded_recording
 from micpaper.simulation.signals import generator
 
@@ -55,6 +56,13 @@ def test_a_month_with_a_daily_cycle_and_many_outages_is_quiet(lost):
         target[trouble > np.quantile(trouble, 1 - lost)] = np.nan
         pairs.append([Channel(target, 0, 1 / 60), Channel(channel, 0, 1 / 60)])
     assert (p_of(pairs) <= 0.05).sum() <= 3
+
+
+def test_rounding_is_not_taken_for_a_frozen_logger():
+    values = 20 + memory(generator("rounded"), 4320, 120).round(2)
+    assert not fills(values, 0.5).any()
+    values[100:108] = values[100]
+    assert np.flatnonzero(fills(values, 0.5)).tolist() == list(range(100, 108))
 
 
 def test_the_shipped_calibration_has_power_and_few_false_alarms():

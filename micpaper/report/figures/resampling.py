@@ -41,7 +41,7 @@ def scheme_powers(result: xr.Dataset) -> Figure:
         ax.imshow(powers, cmap="Blues", vmin=0, vmax=1.15, aspect="auto")
         for (row, column), power in np.ndenumerate(powers):
             look = {"color": "white" if power > 0.65 else INK, "fontsize": 8.5}
-            text = f"{'~' if is_rough[row, column] else ''}{power:.2f}"
+            text = f"{power:.2f}{'*' if is_rough[row, column] else ''}"
             ax.text(column, row, text, look, ha="center", va="center")
         ax.set_yticks(range(len(powers)), map(words, panel["association"].values))
         _name_schemes(ax, panel)
