@@ -23,7 +23,7 @@ Block = tuple[list[np.ndarray], pd.Index]  # each column's cells, and each row's
 _CHARACTERS_AT_A_TIME = 2**21  # times up to 16 for a wide table
 _BYTES_AT_ONCE = range(2**22, 2**28)  # where pandas is faster alone, and memory is no concern
 _MOST_THREADS = 4  # one thread decodes the text, and cannot feed more
-_REMARK = re.compile(r"(?<=\d) +# .*")
+_REMARKED = re.compile(r"^(.*?\d) +# .*", re.M)
 
 
 def read_blocks(path: Path, layout: Layout) -> Iterator[Block]:
@@ -74,7 +74,7 @@ def _texts(file: IO[str], layout: Layout) -> Iterator[tuple[bytes, int, int]]:
 def _without_cut_cell(last: str, number: int, layout: Layout) -> str:
     """Drop the last cell of a file that stops within a row, since it may have lost digits."""
     cells = split_cells(last, layout.delimiter)
-    if len(cells) >= len(layout.names) or not re.fullmatch(r"\s*\d.*[\d.]|\d", last):
+    if len(cells) >= layout.shortest or not re.fullmatch(r"\s*\d.*[\d.]|\d", last):
         return last
     warnings.warn(
         f"line {number} is the last, and stops short of its row's end: its last cell, "
@@ -97,7 +97,7 @@ def _block(layout: Layout, skipped: re.Pattern[str], job: tuple[bytes, int, int]
         lines = every[_has_text(data)]
     if not columns or len(columns[0]) < len(lines) or not _is_plain(columns, layout):
         text = skipped.sub("\n", data.decode())
-        text = _REMARK.sub("", text) if " #" in text else text
+        text = _REMARKED.sub(partial(_without_remark, layout), text) if " #" in text else text
         if layout.delimiter == " ":
             rows = enumerate(text.split("\n"), line)
             text = "\n".join(_align(row, number, layout) for number, row in rows)
@@ -107,6 +107,11 @@ def _block(layout: Layout, skipped: re.Pattern[str], job: tuple[bytes, int, int]
     if (spare := pd.notna(columns.pop())).any():
         raise ValueError(_too_wide(lines[spare.argmax()]))
     return columns, lines
+
+
+def _without_remark(layout: Layout, row: re.Match[str]) -> str:
+    """Drop a comment that follows a whole row. Before that, a # is part of some text."""
+    return row[1] if len(split_cells(row[1], layout.delimiter)) >= layout.shortest else row[0]
 
 
 def _has_text(data: bytes) -> np.ndarray:

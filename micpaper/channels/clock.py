@@ -177,7 +177,7 @@ def _other_reading(numbers: np.ndarray, is_date: bool) -> tuple[str, str] | None
     forms = {"hhmm": 2400, "mmss": 6000, "hhmmss": 240000}
     forms = {key: end for key, end in forms.items() if low >= 0 and known[-1] < end}
     for form in forms if known[-1] >= 100 and (known % 100 < 60).all() else ():
-        if _evenness(_from_digits(sample, form)) > _evenness(sample):
+        if _evenness(_from_digits(sample, form)) > max(_evenness(sample), len(sample) / 2):
             return "a clock's digits", " or ".join(forms)
     days, rate = _count_of_days(low), 1 / steps[steps < 1.5 * step].mean()
     is_round = np.isclose(rate, round(rate), 1e-3) and 2**20 * 5**6 % max(round(rate), 1) == 0

@@ -39,7 +39,8 @@ class Layout(NamedTuple):
     delimiter: str
     decimal: str
     preamble: list[str]  # the lines before the data
-    has_header: bool
+    header: int | None  # its place among those
+    shortest: int  # the cells that nearly every row has
     names: list[str]  # of each column, blank if it has none
     units: list[str]
     dated: list[int]  # the columns of dates or times of day
@@ -109,13 +110,16 @@ def find_layout(file: IO[str], options: Options) -> Layout:
     names, units = ([], []) if header is None else (head[header].cells, _units(head, header))
     if not names or not any(any(row[len(names) :]) for row in rows):
         names = names + [""] * (max(map(len, rows)) - len(names))
+    shortest = sorted(map(len, rows))[len(rows) // 10]
     columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
-    dated += [
-        number
-        for number, name in enumerate(names)
-        if (name == time_column or clock.is_time_name(name))
-        and _is_spelt_time(columns.get(number, ()), name, options.time_unit)
-    ]
+    named = [i for i, name in enumerate(names) if name == time_column or clock.is_time_name(name)]
+    for number in named:
+        cells, is_only = columns.get(number, ("",)), {*named, *dated} == {number}
+        is_wanted = is_only or names[number] == time_column
+        if _is_digits(cells, f"{names[number]} {options.time_unit}") or (
+            is_wanted and ("%" in str(options.time_unit) or all(map(_is_spelt, cells)))
+        ):
+            dated.append(number)
     worded = [
         i for i, cells in columns.items() if all(cells) and _count_values(cells) < 0.1 * len(cells)
     ]
@@ -125,7 +129,8 @@ def find_layout(file: IO[str], options: Options) -> Layout:
         delimiter,
         _decimal_mark(rows, delimiter),
         lines[: len(head)],
-        header is not None,
+        header,
+        shortest,
         names,
         units,
         sorted({number for number in dated if number < len(names)}),
@@ -135,15 +140,15 @@ def find_layout(file: IO[str], options: Options) -> Layout:
     )
 
 
-def _is_spelt_time(cells: Sequence[str], name: str, option: str | None) -> bool:
-    """Tell whether a clock holds text, or digits such as 2024031310 that are no count."""
-    label = f"{name} {option}".lower().replace("utc", "")
+def _is_digits(cells: Sequence[str], label: str) -> bool:
+    """Tell whether a clock holds dates such as 2024031310, and no count."""
+    label = label.lower().replace("utc", "")
     is_count = clock.states_scale(label) or any(map(clock.seconds_in, re.findall("[a-z]+", label)))
-    is_date = not is_count and all(map(DIGITS.fullmatch, cells))
-    is_text = all(
-        re.search(r"\d", cell) and not _NUMBER.fullmatch("".join(cell.split())) for cell in cells
-    )
-    return bool(cells) and (is_date or is_text or "%" in str(option))
+    return not is_count and all(map(DIGITS.fullmatch, cells))
+
+
+def _is_spelt(cell: str) -> bool:
+    return bool(re.search(r"\d", cell)) and not _NUMBER.fullmatch("".join(cell.split()))
 
 
 def _deep_rows(lines: list[str]) -> tuple[str, list[list[str]]]:

@@ -140,7 +140,7 @@ def _name_columns(table: Table, path: Path, options: Options) -> dict[str, int]:
     used = {
         i for i, name in enumerate(names) if not name and (table.is_filled(i) or table.fault(i))
     }
-    if not table.layout.has_header:  # as gwpy and numpy.savetxt write
+    if table.layout.header is None:  # as gwpy and numpy.savetxt write
         stem, clocks = path.name.split(".")[0], [f"time {i + 1}" for i in table.texts]
         kept = sorted(used - {*table.texts})
         clocks += ["t"] * (not clocks and not options.rate and len(kept) > 1)

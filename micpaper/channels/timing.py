@@ -13,7 +13,7 @@ from micpaper.channels.series import Options
 
 # As in "# time in ms" or "Time unit: min", but not "Integration time (ms): 100".
 _STATED_UNIT = re.compile(
-    r"(?:^|[#%:;,.=] *|\d +)(?:all |the )?(?:time(?:stamp)?s?|t)"
+    r"(?:^|[#%:;,.=] *|\d +)(?:all |the )?(?:time(?:stamp)?s?|(?-i:t))"
     r"(?:[ _]units?[ :=,;\t]+|(?: is| are)?(?: given)? in | ?[(\[])"
     r"([\w/+]+(?: \w+)?)[)\]]?[ \t]*(?:$|[.,;](?![ \t]*[-+\d]))",
     re.I | re.M,
@@ -115,7 +115,8 @@ def _with_unit(table: Table, name: str, numbers: dict[str, int]) -> str:
 def _label(table: Table, name: str, clocks: dict[str, int]) -> str:
     """Return a clock's name with its unit, which a note above the table may state."""
     label = _with_unit(table, name, clocks)
-    stated = _STATED_UNIT.search("".join(table.layout.preamble))
+    notes = (line for i, line in enumerate(table.layout.preamble) if i != table.layout.header)
+    stated = _STATED_UNIT.search("".join(notes))
     is_bare = re.fullmatch(r"(?i)t|(date|time|stamp|elapsed|[ _\d])+", label)
     return f"{label} ({stated[1]})" if stated and is_bare else label
 

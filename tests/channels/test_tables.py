@@ -320,6 +320,14 @@ def test_utf_8_with_few_letters_is_not_taken_for_windows_text(tmp_path):
     check(read(tmp_path, text).read("wind"), B, 0, 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "cell"), [("t (C)", "20"), ("elapsed", "0d 1h"), ("note", "run 2 # 1")]
+)
+def test_a_column_beside_the_clock_does_not_disturb_it(tmp_path, name, cell):
+    text = table(f"time,{name},a,b", [f"{row},{cell}" for row in ROWS])
+    check(read(tmp_path, text).read("b"), B, 0, 1)
+
+
 def test_a_point_that_may_group_thousands_is_refused(tmp_path):
     with pytest.raises(ValueError, match="decimals or thousands"):
         read(tmp_path, "time (ms);a\n500;1\n1.000;2\n1.500;3\n2.000;4\n")
@@ -373,6 +381,8 @@ def test_a_fill_in_every_second_row_leaves_a_slower_channel(tmp_path):
         table("time a b", dates("%F %T", "1s", "1980-01-06"), " "),
         table("time,a,b", ROWS).replace("\n", ",,\n").replace("b,,", "b"),
         table("s,V,K\ntime,a,b", ROWS),
+        table("time,a,b,", ROWS).rstrip(),
+        table("# T in K\ntime,a,b", ROWS),
         table("time,a,b", ROWS).replace("\n8,", " # door, open\n8,"),
         table("time a b", [f"{row:.4E}".replace("E", "D") for row in ROWS], " "),
     ],
