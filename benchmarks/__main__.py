@@ -19,6 +19,7 @@ if set(sys.argv[1:]) - set(by_name):
     sys.exit(f"choose from {', '.join(by_name)}")
 for compile_now in (mice, mine):
     compile_now(range(9), range(9))
+    compile_now(range(9), [range(9)] * 2)  # batches have kernels of their own
 for name in sys.argv[1:] or by_name:
     by_name[name](ledger)
 if not sys.argv[1:]:
