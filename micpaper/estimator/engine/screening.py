@@ -7,7 +7,7 @@ Sums here are in bits times samples.
 
 import numpy as np
 
-from micpaper.estimator.engine.jit import signed, stage, step, unsigned
+from micpaper.estimator.engine.jit import stage, step, unsigned
 from micpaper.estimator.engine.lanes import (
     WIDTH,
     Lanes,
@@ -16,6 +16,7 @@ from micpaper.estimator.engine.lanes import (
     highest_bit,
     largest,
     load,
+    lowest_bit,
     maximum,
     repeat,
     store,
@@ -95,6 +96,16 @@ def rough_columns(
     best[top, 0] = max(largest(first), best[top - 1, 0])
 
 
+@step
+def _first_reaching(values: np.ndarray, least: np.float32, start: int, end: int) -> int:
+    """Return the first place from ``start`` on whose value is not too low, or one past the end."""
+    for tile in range(start, end, WIDTH):
+        low = as_bits(load(values, tile) < least)
+        if low != 2**WIDTH - 1:
+            return tile + lowest_bit(low + 1)
+    return end
+
+
 @stage
 def shortlist_cuts(
     counts: np.ndarray,
@@ -121,14 +132,13 @@ def shortlist_cuts(
             nearest = maximum(nearest, load(ahead[layer], tile) + load(best[layer], tile))
         store(promise, tile, nearest)
     kept[0], reach[0], count = 0, last, 1
-    for s in range(unsigned(1), unsigned(last)):
-        if promise[s] < -slack or stop[0]:
-            continue
+    s = _first_reaching(promise, -slack, 1, last)
+    while s < last and not stop[0]:
         layers = top
         while layers > 1 and ahead[layers - 1, s] + best[layers - 1, s] < -slack:
             layers -= 1
         kept[count] = reach[count] = s
-        for tile in range((signed(s) + 1) // WIDTH * WIDTH, last if layers > 1 else 0, WIDTH):
+        for tile in range((s + 1) // WIDTH * WIDTH, last if layers > 1 else 0, WIDTH):
             terms = _terms(counts, cuts, s, tile, 1)
             nearest = repeat(np.float32(_NEVER))
             for layer in range(1, layers):
@@ -139,6 +149,7 @@ def shortlist_cuts(
             if as_bits(nearest < -slack) != 2**WIDTH - 1:
                 reach[count] = tile + WIDTH
         count += 1
+        s = _first_reaching(promise, -slack, s + 1, last)
     kept[count] = last
     return count + 1
 
