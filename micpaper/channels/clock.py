@@ -19,6 +19,7 @@ _SCALES |= {"mjd": (86400, 51544), "jd": (86400, 2451544.5), "matlab": (86400, 7
 _TIME_WORDS = {"time", "times", "timestamp", "stamp", "date", "datetime", "gps", "gpstime", "utc"}
 _TIME_WORDS |= {"elapsed", *_SCALES}
 _PLAIN_WORDS = {"t", "in", "of", "since", "from", "start", "local", "rel", "relative", "offset"}
+_FOR_DATES = r"\S*%.*%\S*|\b[A-Z]\w+/\S+|\b(UTC|GMT|[CEW]ET|ymd|dmy|mdy)\b\S*"
 _BRACKETS = r"[(\[].*"
 # Parts of a date, and of a time of day, that a table may keep in a column each.
 CALENDAR = {"year": 365 * 86400, "month": 31 * 86400, "day": 86400}
@@ -98,12 +99,13 @@ def spell_time(gps: float) -> str:
 
 def numbers_to_gps(numbers: np.ndarray, name: str, option: str | None) -> np.ndarray:
     """Convert a clock of numbers. The name may end in a unit, and ``option`` overrules it."""
+    option = re.sub(_FOR_DATES, "", option or "").strip()  # which other files of the set may need
     if digits := re.search(r"\b(hhmmss|hhmm|mmss)\b", (option or name).lower()):
         return _from_digits(numbers, digits[0])
     unit, scale = _unit_of(f"({option})" if option else name)
     if option and not unit:  # "unix" still leaves the unit to the name
         unit = next(filter(None, map(seconds_in, _words(name))), None)
-    words, first = _words(f"{name} {option or ''}"), np.nanmin(numbers)
+    words, first = _words(f"{name} {option}"), np.nanmin(numbers)
     if not unit and first > 1e11 and (scale == _SCALES["unix"] or "timestamp" in words):
         # Only one of ms, us and ns puts a Unix time in this century.
         unit, scale = 1000.0 ** -round(np.log10(first / 1.5e9) / 3), _SCALES["unix"]

@@ -113,11 +113,12 @@ def find_layout(file: IO[str], options: Options) -> Layout:
     shortest = sorted(map(len, rows))[len(rows) // 10]
     columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
     named = [i for i, name in enumerate(names) if name == time_column or clock.is_time_name(name)]
+    is_run_together = re.match(r"(%\w)+( [A-Z]\S+)?$", str(options.time_unit))  # as in %y%m%d
     for number in named:
         cells, is_only = columns.get(number, ("",)), {*named, *dated} == {number}
         is_wanted = is_only or names[number] == time_column
         if _is_digits(cells, f"{names[number]} {options.time_unit}") or (
-            is_wanted and ("%" in str(options.time_unit) or all(map(_is_spelt, cells)))
+            is_wanted and (is_run_together or all(map(_is_spelt, cells)))
         ):
             dated.append(number)
     worded = [

@@ -328,6 +328,15 @@ def test_a_column_beside_the_clock_does_not_disturb_it(tmp_path, name, cell):
     check(read(tmp_path, text).read("b"), B, 0, 1)
 
 
+@pytest.mark.parametrize("option", ["Europe/Rome", "UTC+1 dmy", "%d.%m.%Y %H:%M:%S UTC+1"])
+def test_an_option_for_one_files_dates_leaves_anothers_numbers_alone(tmp_path, option):
+    (tmp_path / "gps.csv").write_text(table("time,c,d", MARCH_13 + ROWS))
+    (tmp_path / "local.csv").write_text(table("time,a,b", dates("%d.%m.%Y 01:%M:%S", "1s")))
+    channels = read_channels(tmp_path, time_unit=option)
+    check(channels.read("a"), A, MARCH_13, 1)
+    check(channels.read("c"), A, MARCH_13, 1)
+
+
 def test_a_point_that_may_group_thousands_is_refused(tmp_path):
     with pytest.raises(ValueError, match="decimals or thousands"):
         read(tmp_path, "time (ms);a\n500;1\n1.000;2\n1.500;3\n2.000;4\n")
