@@ -121,9 +121,7 @@ def find_layout(file: IO[str], options: Options) -> Layout:
             is_wanted and (is_run_together or all(map(_is_spelt, cells)))
         ):
             dated.append(number)
-    worded = [
-        i for i, cells in columns.items() if all(cells) and _count_values(cells) < 0.1 * len(cells)
-    ]
+    worded = [i for i, cells in columns.items() if _are_words(cells)]
     body = [line for line in lines[len(head) :][:999] if not re.match(COMMENT, line)]
     rows += [split_cells(line, delimiter) for line in body[:_SAMPLE]]
     return Layout(
@@ -146,6 +144,10 @@ def _is_digits(cells: Sequence[str], label: str) -> bool:
     label = label.lower().replace("utc", "")
     is_count = clock.states_scale(label) or any(map(clock.seconds_in, re.findall("[a-z]+", label)))
     return not is_count and all(map(DIGITS.fullmatch, cells))
+
+
+def _are_words(cells: Sequence[str]) -> bool:
+    return sum(map(bool, cells)) - _count_values(cells) > 0.9 * len(cells)
 
 
 def _is_spelt(cell: str) -> bool:

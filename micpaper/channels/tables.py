@@ -73,13 +73,18 @@ def _rows_by_label(
         return {"": slice(None)}
     keys = None
     for name, column in varied.items():
-        spelt = column.fillna("?").astype(str).str.strip().str.removesuffix(".0")
-        spelt = spelt if name in worded else f"{name} " + spelt
+        spelt = column.fillna("?").astype(str).str.strip().str.normalize("NFC")
+        spelt = spelt if name in worded else f"{name} " + spelt.str.removesuffix(".0")
         keys = spelt if keys is None else keys + ":" + spelt
         if _are_channels(pd.factorize(keys)[0], times):
             for dropped in {*worded, *list(varied)[: list(varied).index(name) + 1]}:
                 del channels[dropped]
-            return keys.groupby(keys, sort=False).indices
+            found = keys.groupby(keys, sort=False).indices
+            # Rows with neither a time nor a value only part the others.
+            is_used = ~np.isnan(times)
+            for number in channels.values():
+                is_used |= ~np.isnan(table.column(number))
+            return {key: rows for key, rows in found.items() if is_used[rows].any()}
     return {"": slice(None)}
 
 

@@ -293,7 +293,7 @@ def test_a_row_for_each_channel_and_time(tmp_path, name, labels, order):
     pieces = zip(labels, (ROWS, ROWS), (A, B), strict=True)
     rows = pd.concat(pd.DataFrame({"time": t, name: k, "value": v}) for k, t, v in pieces)
     rows = rows.sort_values("time" if order == "time" else name, kind="stable")
-    channels = read(tmp_path, rows.assign(site="hall").to_csv(index=False) + "5,3,1,hall\n")
+    channels = read(tmp_path, rows.assign(site="hall").to_csv(index=False) + ",,,\n5,3,1,hall\n")
     *names, lone = [*labels, "3"] if name == "what" else [f"sensor_id {i}" for i in (7, 9, 3)]
     assert sorted(channels) == sorted([*names, lone])
     with pytest.raises(ValueError, match="fewer than two"):
