@@ -73,7 +73,7 @@ def _rows_by_label(
         return {"": slice(None)}
     keys = None
     for name, column in varied.items():
-        spelt = column.fillna("?").astype(str).str.strip().str.normalize("NFC")
+        spelt = column.astype(str).where(column.notna(), "?").str.strip().str.normalize("NFC")
         spelt = spelt if name in worded else f"{name} " + spelt.str.removesuffix(".0")
         keys = spelt if keys is None else keys + ":" + spelt
         if _are_channels(pd.factorize(keys)[0], times):
