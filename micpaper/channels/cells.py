@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from micpaper.channels.blocks import read_at_once, read_blocks
-from micpaper.channels.layout import find_layout, open_text
+from micpaper.channels.layout import GROUPED, find_layout, open_text
 from micpaper.channels.scratch import Scratch
 from micpaper.channels.series import Options, as_floats
 
@@ -101,5 +101,5 @@ class Table:
 def _points_may_group(text: pd.Series) -> bool:
     """Tell whether a column of a file with decimal commas could use points for thousands."""
     pointed = text[text.str.contains(".", regex=False)]
-    is_grouped = pointed.str.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+").all()
+    is_grouped = pointed.str.fullmatch(GROUPED).all()
     return bool(is_grouped or text.str.contains(",").any())

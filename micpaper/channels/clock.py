@@ -19,7 +19,8 @@ _SCALES |= {"mjd": (86400, 51544), "jd": (86400, 2451544.5), "matlab": (86400, 7
 _TIME_WORDS = {"time", "times", "timestamp", "stamp", "date", "datetime", "gps", "gpstime", "utc"}
 _TIME_WORDS |= {"elapsed", *_SCALES}
 _PLAIN_WORDS = {"t", "in", "of", "since", "from", "start", "local", "rel", "relative", "offset"}
-_FOR_DATES = r"\S*%.*%\S*|\b[A-Z]\w+/\S+|\b(UTC|GMT|[CEW]ET|ymd|dmy|mdy)\b\S*"
+DATE_FORMAT = r"\S*%.*%\S*"  # as for strptime, within an option
+_FOR_DATES = DATE_FORMAT + r"|\b[A-Z]\w+/\S+|\b(UTC|GMT|[CEW]ET|ymd|dmy|mdy)\b\S*"
 _BRACKETS = r"[(\[].*"
 # Parts of a date, and of a time of day, that a table may keep in a column each.
 CALENDAR = {"year": 365 * 86400, "month": 31 * 86400, "day": 86400}

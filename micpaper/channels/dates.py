@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from micpaper.channels.clock import dates_to_gps, unwrapped
+from micpaper.channels.clock import DATE_FORMAT, dates_to_gps, unwrapped
 
 _DAY = r"\d{1,4}[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{1,4}|[A-Za-z]{3,9} \d\d?,? \d{4}"
 _HOUR = r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])? ?(?:Z|UTC|GMT)?(?:[-+]\d\d(?::?\d\d)?)?"
@@ -27,7 +27,7 @@ DIGITS = re.compile(r"(19[89]|20[0-4])\d(0[1-9]|1[0-2])([0-2]\d|3[01])(([01]\d|2
 def text_to_gps(text: pd.Series, name: str, option: str | None) -> np.ndarray:
     """Convert dates, times of day or durations, with NaN for those that cannot be read."""
     first = next((cell for cell in text if re.search(r"\d", str(cell))), "")
-    form = re.search(r"\S*%.*%\S*", option or "")
+    form = re.search(DATE_FORMAT, option or "")
     hints = (option or "").replace(form[0] if form else "%", "").split()
     if not form and re.match(_DURATION, first):
         return _elapsed(text)

@@ -12,7 +12,6 @@ import numpy as np
 from micpaper.channels import clock
 from micpaper.channels.grid import even_grid
 from micpaper.channels.groups import by_channel
-from micpaper.channels.heaps import check_heaps
 from micpaper.channels.netcdf import open_netcdf
 from micpaper.channels.series import (
     Channel,
@@ -71,7 +70,6 @@ def open_hdf5(path: Path, options: Options) -> Contents:
         elif isinstance(item, h5py.Dataset) and item.ndim:
             untimed.append(key)
 
-    check_heaps(path)
     with h5py.File(path) as file:
         if "strain/Strain" in file:
             name = f"{file['meta/Detector'].asstr()[()]}:Strain"

@@ -4,11 +4,15 @@ import mmap
 import struct
 from pathlib import Path
 
+import h5py
+
 _SIGNATURE = b"GCOL\1\0\0\0"
 _HEADER = 16  # bytes, of a heap and of each entry
 
 
 def check_heaps(path: Path) -> None:
+    if not h5py.is_hdf5(path):
+        return
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         start = data.find(_SIGNATURE)
         while start >= 0:

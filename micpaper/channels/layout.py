@@ -27,7 +27,7 @@ _HEAD = 2**18
 _SAMPLE = 50
 _NUMBER = re.compile(r"[-+\u2212]?([.,]?\d[\d.,]*([ed][-+]?\d+)?|nan|inf)", re.I)
 _COMMA_NUMBER = re.compile(r"[-+]?[\d.]*,\d+(e[-+]?\d+)?", re.I)
-_GROUPED = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
+GROUPED = r"[-+]?[1-9]\d{0,2}([.,]\d{3})+"
 _BROKEN_NAME = re.compile(r'(?<![^,;\t\n])"([^"\n]+)\n([^"\n]+)"(?![^,;\t\n])(.*)')
 
 
@@ -274,7 +274,7 @@ def _decimal_mark(rows: list[list[str]], delimiter: str) -> str:
             pointed = [cell for cell in cells if "." in cell]
             doubtful += [pointed] * any(cell.endswith("0") for cell in pointed)
     for marked in doubtful:
-        if all(re.fullmatch(_GROUPED, cell) for cell in marked):
+        if all(re.fullmatch(GROUPED, cell) for cell in marked):
             raise ValueError(
                 f"the {'comma' if commas else 'point'} in {marked[0]!r} could mark decimals or "
                 "thousands: save the numbers with a decimal point and no grouping"

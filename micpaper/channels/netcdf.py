@@ -17,7 +17,6 @@ from micpaper.channels import clock
 from micpaper.channels.dates import text_to_gps
 from micpaper.channels.grid import Grid, lay_out, shared_grid
 from micpaper.channels.groups import by_channel
-from micpaper.channels.heaps import check_heaps
 from micpaper.channels.layout import NoSeries
 from micpaper.channels.series import (
     Channel,
@@ -35,7 +34,6 @@ def open_netcdf(path: Path, options: Options, **backend: Any) -> Contents:
     """Open each group's variables over time, or over time and a dimension of channels."""
     backend |= {"cache": False, "decode_times": False, "decode_timedelta": False}
     if h5py.is_hdf5(path):
-        check_heaps(path)
         groups = xr.open_groups(path, **backend)
     else:  # netCDF 3 has no groups
         groups = {"/": xr.open_dataset(path, **backend)}

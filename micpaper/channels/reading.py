@@ -22,6 +22,7 @@ import numpy as np
 from micpaper.channels.frames import open_frames
 from micpaper.channels.groups import DETECTOR
 from micpaper.channels.hdf5 import open_hdf5
+from micpaper.channels.heaps import check_heaps
 from micpaper.channels.layout import NoSeries, open_text
 from micpaper.channels.netcdf import open_netcdf
 from micpaper.channels.scratch import Scratch
@@ -82,6 +83,7 @@ class _Opened(dict[Path, Contents]):
         with _naming(path):
             if path.suffix.lower() not in openers:
                 raise ValueError(f"its name must end in one of {', '.join([*openers, *_CACHES])}")
+            check_heaps(path)
             self[path] = openers[path.suffix.lower()](path, self.options)
         return self[path]
 

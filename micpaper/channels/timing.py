@@ -69,10 +69,8 @@ def _add_parts(
         ticks = np.diff(times[:9999])
         seconds = table.column(numbers[name]) * units[name]
         room = np.abs(ticks[np.abs(ticks) > 0]).min(initial=room)
-        fits = (ticks == 0).any() and 0 <= np.fmin.reduce(seconds) <= np.fmax.reduce(
-            seconds
-        ) <= room
-        if fits and _turns(times + seconds)[1]:
+        fits = np.fmin.reduce(seconds) >= 0 and np.fmax.reduce(seconds) <= room
+        if (ticks == 0).any() and fits and _turns(times + seconds)[1]:
             times, room = times + seconds, units[name]
             used += [*whole, name]
     return used, times
